@@ -1,7 +1,7 @@
 /*
  * table_stream.c
- *		The library's entry point.  It registers every hook, callback and kind of job, and gives the
- *		order in which the parts end a transaction.
+ *		The library's entry point.  It registers the kinds of job and the hooks and callbacks that
+ *		every session needs, and gives the order in which the parts end a transaction.
  *
  * Only the background workers need the library to be preloaded.  Otherwise a capture trigger, the
  * planning of a read, or an event trigger loads it, each before the hooks that it depends on are

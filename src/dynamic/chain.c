@@ -13,7 +13,6 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/json.h"
@@ -22,6 +21,7 @@
 #include "utils/timestamp.h"
 
 #include "base/backend.h"
+#include "base/deadlock.h"
 #include "base/subtransaction.h"
 #include "base/system.h"
 #include "base/values.h"
@@ -261,7 +261,7 @@ take_locks(void (*step)(void *), Locking *locking)
 		return true;
 	}
 	level = NewGUCNestLevel();
-	set_for_now("lock_timeout", psprintf("%d", DeadlockTimeout / 4 + 1));
+	shorten_lock_waits();
 	error = try_in_subtransaction(step, locking, is_failed_wait, CurrentMemoryContext);
 	AtEOXact_GUC(true, level);
 	return error == NULL;
