@@ -19,7 +19,7 @@ import pytest
 from cluster import Cluster, Installation, forget_libpq_environment
 from outside import Missing
 
-pytest_plugins = ["endpoints", "loading", "members", "objects_0_2"]
+pytest_plugins = ["citus", "endpoints", "loading", "members", "objects_0_2"]
 
 # The clusters whose logs are checked after each test.
 watched = []

@@ -2,13 +2,7 @@
 
 import pytest
 
-from citus import Citus, Shards, need_citus
-
-
-@pytest.fixture(scope="module")
-def citus(installation, make_module_cluster):
-    need_citus(installation)
-    return Citus(make_module_cluster)
+from citus import Shards
 
 
 @pytest.fixture

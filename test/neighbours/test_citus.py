@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 import hidden_plans
-from citus import Citus, citus_node, need_citus
+from citus import citus_node, need_citus
 from cluster import PORT
 from decoding import set_method
 from overlap import wait_until_blocked
@@ -40,12 +40,6 @@ KINDS = {
 }
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
-
-
-@pytest.fixture(scope="module")
-def citus(installation, make_module_cluster):
-    need_citus(installation)
-    return Citus(make_module_cluster)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from decoding import logical_cluster, set_method
-from jobs import WITH_WORKERS, problems, wait_for, wait_without_survey
+from jobs import WITH_WORKERS, deliver_one_piece, problems, wait_for, wait_without_survey
 from memory import bounded_memory
 from overlap import wait_until_blocked
 
@@ -59,13 +59,7 @@ def load_first_range(db):
     create_sink(db, "detail", "log",
                 """envelope => 'changes', options => '{"max_changes": 10}',
                    run_interval => '100 ms'""")
-    # A scheduled run ends with the first piece that takes it past a second.
-    db.execute("""
-        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
-            'BEGIN PERFORM pg_sleep(1.01); RETURN NULL; END';
-        CREATE TRIGGER dawdle AFTER INSERT ON log EXECUTE FUNCTION dawdle()""")
-    db.execute("CALL table_stream.run_due()")
-    db.execute("DROP TRIGGER dawdle ON log")
+    deliver_one_piece(db, "log")
     assert db.value("SELECT count(*) FROM log") == 10
 
 

@@ -3,6 +3,8 @@
 import pytest
 from psycopg.errors import ObjectNotInPrerequisiteState
 
+from jobs import deliver_one_piece
+
 RUN = "SELECT table_stream.run_sink('k')"
 
 
@@ -16,16 +18,11 @@ def create_sink(db):
 
 @pytest.fixture
 def loading(db):
-    """The sink has delivered the ids 1 to 10 of 40.  Its run ends once a second has passed."""
+    """The sink has delivered the ids 1 to 10 of 40."""
     db.execute("""CREATE TABLE t (id integer NOT NULL UNIQUE, n integer);
                   INSERT INTO t SELECT n, n FROM generate_series(1, 40) n""")
     create_sink(db)
-    db.execute("""
-        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
-            'BEGIN PERFORM pg_sleep(1.01); RETURN NULL; END';
-        CREATE TRIGGER dawdle AFTER INSERT ON log EXECUTE FUNCTION dawdle()""")
-    db.execute("CALL table_stream.run_due()")
-    db.execute("DROP TRIGGER dawdle ON log")
+    deliver_one_piece(db, "log")
     assert db.value("SELECT count(*) FROM log") == 10
     return db
 

@@ -6,6 +6,7 @@ import itertools
 import subprocess
 from pathlib import Path
 
+import pytest
 from psycopg.errors import ObjectInUse
 
 from cluster import PORT, wait_until
@@ -121,3 +122,9 @@ class Shards:
             self.on_workers("SELECT count(*) FROM table_stream.streams"),
             self.on_workers("SELECT count(*) FROM pg_namespace WHERE nspname ~ 'stream_kept'")),
             f"{streams} streams on the workers, and {kept} old placements", timeout=30)
+
+
+@pytest.fixture(scope="module")
+def citus(installation, make_module_cluster):
+    need_citus(installation)
+    return Citus(make_module_cluster)

@@ -38,5 +38,15 @@ def wait_for_runs(database, task, count=1, state="SUCCEEDED"):
     wait_until(lambda: runs(database, task, state) >= count, f"{count} runs of {task} {state}")
 
 
+def deliver_one_piece(database, target):
+    """Run the sink to this table.  Its run ends with the first piece that takes over a second."""
+    database.execute(f"""
+        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN PERFORM pg_sleep(1.01); RETURN NULL; END';
+        CREATE TRIGGER dawdle AFTER INSERT ON {target} EXECUTE FUNCTION dawdle()""")
+    database.execute("CALL table_stream.run_due()")
+    database.execute(f"DROP TRIGGER dawdle ON {target}")
+
+
 def problems(database):
     return database.column("SELECT problem FROM table_stream.health")
