@@ -62,10 +62,11 @@ def backlog(setup: Setup) -> Measurement:
     def lag_by(changes: int) -> Callable[[Database], None]:
         def prepare(db: Database) -> None:
             create_stream(db, "laggard", mode="detail")
+            db.execute("CREATE TABLE first_rows AS TABLE source")
             for start in range(rows.count, rows.count + changes, rows.count):
                 db.execute(f"""INSERT INTO source
                                SELECT id + {start}, quantity, label, price, payload, created_at
-                               FROM source WHERE id <= {rows.count}""")
+                               FROM first_rows""")
             expect("the backlog", db.value("SELECT count(*) FROM laggard"), changes)
             db.execute("ANALYZE source")
 
