@@ -49,8 +49,8 @@ extern List *catalog_query_at(Snapshot snapshot, const char *sql, int count,
 
 /*
  * Returns the latest state of the row that has this primary key, with all its columns, or NULL. The
- * keys name the table's columns.  Use this if a transaction may look up each of the many rows that
- * it adds.  A statement would keep the plan that suited the table while it was small.
+ * keys name the table's columns.  Use this to look up many rows one by one.  A statement costs more
+ * each time, and would keep the plan that suited the table while it was small.
  */
 extern NullableDatum *catalog_row_by_key(const char *table_name, ScanKey keys, int count);
 

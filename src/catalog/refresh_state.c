@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "utils/array.h"
+#include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
@@ -12,9 +13,19 @@
 #include "catalog/query.h"
 #include "catalog/refresh_state.h"
 
-#define FETCH_STATE(newer_columns) \
-	"SELECT signature, has_state, writer, data_timestamp, units, obstacle, " newer_columns \
-	" FROM table_stream.refresh_states WHERE relation = $1"
+/* The columns of refresh_states.  The last two came with 0.2.0. */
+enum
+{
+	STATE_RELATION,
+	STATE_SIGNATURE,
+	STATE_HAS_STATE,
+	STATE_WRITER,
+	STATE_DATA_TIMESTAMP,
+	STATE_UNITS,
+	STATE_OBSTACLE,
+	STATE_OLDEST_INPUT,
+	STATE_FROZEN_PEAKS
+};
 
 static void
 read_peaks(RefreshState *state, Datum array)
@@ -46,29 +57,33 @@ peaks_argument(const RefreshState *state)
 bool
 refresh_state_fetch(Oid relid, RefreshState *state)
 {
-	List *rows =
-		CATALOG_QUERY(extension_has_level(LEVEL_0_2) ? FETCH_STATE("oldest_input, frozen_peaks")
-													 : FETCH_STATE("data_timestamp, NULL"),
-					  OID_ARGUMENT(relid));
-	NullableDatum *row = rows == NIL ? NULL : linitial(rows);
+	ScanKeyData key;
+	NullableDatum *row;
 	Datum *units;
 	int count;
 
 	*state = (RefreshState){relid};
-	if (row == NULL)
+	ScanKeyInit(&key, STATE_RELATION + 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+	if ((row = catalog_row_by_key("refresh_states", &key, 1)) == NULL)
 		return false;
-	state->signature = DatumGetInt64(row[0].value);
-	state->has_state = DatumGetBool(row[1].value);
-	state->writer = DatumGetInt64(row[2].value);
-	state->data_timestamp = DatumGetTimestampTz(row[3].value);
-	deconstruct_array(DatumGetArrayTypeP(row[4].value), INT4OID, sizeof(int32), true, TYPALIGN_INT,
-					  &units, NULL, &count);
+	state->signature = DatumGetInt64(row[STATE_SIGNATURE].value);
+	state->has_state = DatumGetBool(row[STATE_HAS_STATE].value);
+	state->writer = DatumGetInt64(row[STATE_WRITER].value);
+	state->data_timestamp = DatumGetTimestampTz(row[STATE_DATA_TIMESTAMP].value);
+	deconstruct_array(DatumGetArrayTypeP(row[STATE_UNITS].value), INT4OID, sizeof(int32), true,
+					  TYPALIGN_INT, &units, NULL, &count);
 	for (int i = 0; i < count; i++)
 		state->units = lappend_int(state->units, DatumGetInt32(units[i]));
-	state->obstacle = text_of(row[5]);
-	state->oldest_input = DatumGetTimestampTz(row[6].value);
-	if (!row[7].isnull)
-		read_peaks(state, row[7].value);
+	state->obstacle = text_of(row[STATE_OBSTACLE]);
+
+	if (!extension_has_level(LEVEL_0_2))
+	{
+		state->oldest_input = state->data_timestamp;
+		return true;
+	}
+	state->oldest_input = DatumGetTimestampTz(row[STATE_OLDEST_INPUT].value);
+	if (!row[STATE_FROZEN_PEAKS].isnull)
+		read_peaks(state, row[STATE_FROZEN_PEAKS].value);
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #define TABLE_STREAM_CLUSTER_H
 
 #include "ddl/events.h"
+#include "stream/health.h"
 #include "stream/remote.h"
 
 extern const RemoteMethods cluster_methods;
@@ -18,7 +19,7 @@ extern const DdlListener kept_shard_listener;
 extern void remote_list_consumption(FunctionCallInfo fcinfo, const StreamDef *stream);
 
 /* For the view "health". */
-extern void check_remote_streams(FunctionCallInfo fcinfo);
-extern void check_abandoned_shards(FunctionCallInfo fcinfo);
+extern void check_remote_streams(Checkup *checkup);
+extern void check_abandoned_shards(Checkup *checkup);
 
 #endif

@@ -292,7 +292,7 @@ search_unless_busy(void *search)
 
 /* A node that is down has been reported for each stream that needs it. */
 void
-check_abandoned_shards(FunctionCallInfo fcinfo)
+check_abandoned_shards(Checkup *checkup)
 {
 	ListCell *cell;
 
@@ -306,7 +306,7 @@ check_abandoned_shards(FunctionCallInfo fcinfo)
 		try_and_roll_back(search_unless_busy, &search, is_not_cancellation, CurrentMemoryContext);
 		if (search.abandoned != NIL)
 			health_report(
-				fcinfo, SEVERITY_WARNING, node_name(search.node),
+				checkup, SEVERITY_WARNING, node_name(search.node),
 				psprintf(
 					"The node has streams on shards that nothing reads, whose changes pile up: %d.",
 					list_length(search.abandoned)),

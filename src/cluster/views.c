@@ -271,7 +271,7 @@ remote_list_consumption(FunctionCallInfo fcinfo, const StreamDef *stream)
 
 /* A dynamic table repairs its own streams, and reports its own failures. */
 static void
-check_remote_stream(FunctionCallInfo fcinfo, void *argument)
+check_remote_stream(Checkup *checkup, void *argument)
 {
 	const StreamDef *stream = argument;
 	ListCell *cell;
@@ -281,7 +281,7 @@ check_remote_stream(FunctionCallInfo fcinfo, void *argument)
 	if (stream->distributed && !OidIsValid(distributed_table_of(stream)))
 	{
 		health_report(
-			fcinfo, SEVERITY_ERROR, shown_name(stream->relid),
+			checkup, SEVERITY_ERROR, shown_name(stream->relid),
 			"The stream is disabled, because its table was dropped or is no longer distributed.",
 			"Drop the stream.");
 		return;
@@ -292,7 +292,7 @@ check_remote_stream(FunctionCallInfo fcinfo, void *argument)
 
 		if (sight->problem == NULL || sight->is_busy)
 			continue;
-		health_report(fcinfo, SEVERITY_ERROR, shown_name(stream->relid),
+		health_report(checkup, SEVERITY_ERROR, shown_name(stream->relid),
 					  psprintf("%s is %s. %s", sight->subject,
 							   sight->is_stale ? "stale" : "unavailable", sight->problem),
 					  sight->is_stale ? stale_remedy(stream)
@@ -303,7 +303,7 @@ check_remote_stream(FunctionCallInfo fcinfo, void *argument)
 }
 
 void
-check_remote_streams(FunctionCallInfo fcinfo)
+check_remote_streams(Checkup *checkup)
 {
-	health_check_each(fcinfo, visible_streams(), check_remote_stream);
+	health_check_each(checkup, checkup->streams, check_remote_stream);
 }

@@ -50,7 +50,7 @@ forget_dynamic_table(const Job *job)
 }
 
 static void
-check_staleness(FunctionCallInfo fcinfo, const Job *job)
+check_staleness(Checkup *checkup, const Job *job)
 {
 	const char *limit = job_setting(job, "max_staleness");
 	const char *name = shown_name(job->def.relid);
@@ -61,12 +61,12 @@ check_staleness(FunctionCallInfo fcinfo, const Job *job)
 	refresh_state_fetch(job->def.relid, &state);
 	if (state.oldest_input == 0)
 		health_report(
-			fcinfo, SEVERITY_ERROR, name,
+			checkup, SEVERITY_ERROR, name,
 			psprintf("Its staleness is unknown, and may be past its max_staleness of %s.", limit),
 			"Refresh it and the dynamic tables that it reads.");
 	else if (GetCurrentTimestamp() - state.oldest_input > job_duration(job, "max_staleness"))
 		health_report(
-			fcinfo, SEVERITY_ERROR, name,
+			checkup, SEVERITY_ERROR, name,
 			psprintf("Its rows are as of %s, which is past its max_staleness of %s.",
 					 timestamptz_to_str(state.oldest_input), limit),
 			state.oldest_input < state.data_timestamp
@@ -112,13 +112,13 @@ call_as_owner(const Job *job, void (*function)(void *), void *argument)
 }
 
 void
-check_dynamic_tables(FunctionCallInfo fcinfo)
+check_dynamic_tables(Checkup *checkup)
 {
 	ListCell *cell;
 
 	foreach(cell, orphaned_companions(job_list(&dynamic_table_kind)))
 		if (relation_is_visible(lfirst_oid(cell)))
-			health_report(fcinfo, SEVERITY_WARNING, shown_name(lfirst_oid(cell)),
+			health_report(checkup, SEVERITY_WARNING, shown_name(lfirst_oid(cell)),
 						  "It was restored without the dynamic table that it belongs to.",
 						  "Drop it.");
 }

@@ -14,7 +14,7 @@ extern const JobKind dynamic_table_kind;
 extern const OptionValue refresh_modes[];
 
 /* Adds the streams and state tables that have lost their dynamic table to the view "health". */
-extern void check_dynamic_tables(FunctionCallInfo fcinfo);
+extern void check_dynamic_tables(Checkup *checkup);
 
 /* Returns the table's job, or NULL if the relation is not a dynamic table. */
 extern Job *dynamic_table_by_relid(Oid relid);

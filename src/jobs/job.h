@@ -21,6 +21,7 @@
 #include "catalog/job_def.h"
 #include "catalog/job_state.h"
 #include "shmem/wakeup.h"
+#include "stream/health.h"
 
 typedef struct JobKind JobKind;
 
@@ -108,7 +109,7 @@ struct JobKind
 	void (*dropped)(const Job *job);
 
 	/* Adds the kind's own rows about a job to the view "health". */
-	void (*check)(FunctionCallInfo fcinfo, const Job *job);
+	void (*check)(Checkup *checkup, const Job *job);
 };
 
 /* Registers a kind.  _PG_init() calls this for each. */

@@ -337,7 +337,7 @@ start_of_last_successes(const Job *task)
 
 /* A stream that was pending before those runs, and has not moved since, wakes the task forever. */
 static void
-check_consumption(FunctionCallInfo fcinfo, const Job *task)
+check_consumption(Checkup *checkup, const Job *task)
 {
 	List *streams = job_is_paused(task) ? NIL : task_streams(task);
 	TimestampTz since = streams == NIL ? 0 : start_of_last_successes(task);
@@ -346,10 +346,11 @@ check_consumption(FunctionCallInfo fcinfo, const Job *task)
 	foreach(cell, since == 0 ? NIL : streams)
 	{
 		StreamDef *stream = stream_def_by_relid(((Reference *) lfirst(cell))->relid);
-		TimestampTz oldest = stream == NULL ? 0 : stream_status(stream).oldest_change;
+		TimestampTz oldest =
+			stream == NULL ? 0 : stream_status(stream, checkup->statuses).oldest_change;
 
 		if (oldest != 0 && oldest < since && stream_consumed_at(stream) < since)
-			health_report(fcinfo, SEVERITY_WARNING, shown_name(task->def.relid),
+			health_report(checkup, SEVERITY_WARNING, shown_name(task->def.relid),
 						  psprintf("The task is woken by stream %s, but does not consume it.",
 								   shown_name(stream->relid)),
 						  "Read the stream in an INSERT, UPDATE, DELETE or MERGE, or call "

@@ -167,7 +167,7 @@ nothing_runs(const Job *job)
 }
 
 static void
-check_failures(FunctionCallInfo fcinfo, const Job *job)
+check_failures(Checkup *checkup, const Job *job)
 {
 	JobState state;
 
@@ -175,95 +175,97 @@ check_failures(FunctionCallInfo fcinfo, const Job *job)
 	if (state.failures == 0)
 		return;
 	if (job_is_owned(job))
-		health_report(fcinfo, SEVERITY_ERROR, shown_name(job->def.relid),
+		health_report(checkup, SEVERITY_ERROR, shown_name(job->def.relid),
 					  psprintf("The %s is failing: %s", job->kind->name, state.last_error),
 					  job->kind == &purge_kind
 						  ? "Remove the cause, and it will be retried."
 						  : "Remove the cause, and it will be retried; or pause it.");
 	else
-		health_report(fcinfo, SEVERITY_ERROR, shown_name(job->def.relid),
+		health_report(checkup, SEVERITY_ERROR, shown_name(job->def.relid),
 					  psprintf("The %s is failing with SQLSTATE %s.", job->kind->name,
 							   job_shown_error(job, &state)),
 					  "Tell its owner, who can read the error.");
 }
 
 void
-check_bound_relation(FunctionCallInfo fcinfo, const Job *job, const char *setting)
+check_bound_relation(Checkup *checkup, const Job *job, const char *setting)
 {
 	if (!OidIsValid(job_bound_relation(&job->def, setting)))
-		health_report(fcinfo, SEVERITY_ERROR, shown_name(job->def.relid),
+		health_report(checkup, SEVERITY_ERROR, shown_name(job->def.relid),
 					  psprintf("The %s's %s has been dropped.", job->kind->name, setting),
 					  psprintf("Give it another with %s(), or drop it.", job_alterer(job)));
 }
 
 void
-check_named_server(FunctionCallInfo fcinfo, const Job *job)
+check_named_server(Checkup *checkup, const Job *job)
 {
 	const char *server = job_setting(job, "server");
 
 	if (!OidIsValid(get_foreign_server_oid(server, true)))
 		health_report(
-			fcinfo, SEVERITY_ERROR, shown_name(job->def.relid),
+			checkup, SEVERITY_ERROR, shown_name(job->def.relid),
 			psprintf("The %s's server \"%s\" has been dropped.", job->kind->name, server),
 			psprintf("Create it again under that name, or drop the %s.", job->kind->name));
 }
 
 static void
-check_schedule(FunctionCallInfo fcinfo, const Job *job)
+check_schedule(Checkup *checkup, const Job *job)
 {
 	const char *name = shown_name(job->def.relid);
 
 	if (!job_is_scheduled(job))
 		return;
-	if (job_awaits_resume(job))
-		health_report(
-			fcinfo, SEVERITY_WARNING, name,
-			psprintf("The %s is paused, because it was restored or copied.", job->kind->name),
-			"Call table_stream.resume_restored().");
 	if (job_is_paused(job))
+	{
+		if (job_awaits_resume(job))
+			health_report(
+				checkup, SEVERITY_WARNING, name,
+				psprintf("The %s is paused, because it was restored or copied.", job->kind->name),
+				"Call table_stream.resume_restored().");
 		return;
+	}
 
-	check_failures(fcinfo, job);
+	check_failures(checkup, job);
 	if (nothing_runs(job))
 		health_report(
-			fcinfo, SEVERITY_WARNING, name, psprintf("Nothing runs the %s.", job->kind->name),
+			checkup, SEVERITY_WARNING, name, psprintf("Nothing runs the %s.", job->kind->name),
 			"Add table_stream to shared_preload_libraries, or have cron call table_stream.run_due().");
 }
 
 /* One row tells of them all, since one call resumes them. */
 static void
-check_held_jobs(FunctionCallInfo fcinfo, List *jobs)
+check_held_jobs(Checkup *checkup)
 {
 	int held = 0;
 	ListCell *cell;
 
-	foreach(cell, jobs)
+	foreach(cell, checkup->jobs)
 		held += job_is_held(lfirst(cell));
 	if (held > 0)
 		health_report(
-			fcinfo, SEVERITY_WARNING, EXTENSION_NAME ".jobs",
+			checkup, SEVERITY_WARNING, EXTENSION_NAME ".jobs",
 			psprintf("%d %s held by pause_all().", held, held == 1 ? "job is" : "jobs are"),
 			"Call table_stream.resume_all() when the maintenance is over.");
 }
 
 static void
-check_job(FunctionCallInfo fcinfo, void *object)
+check_job(Checkup *checkup, void *object)
 {
 	const Job *job = object;
 
-	check_schedule(fcinfo, job);
+	check_schedule(checkup, job);
 	if (job->kind->check != NULL)
-		job->kind->check(fcinfo, job);
+		job->kind->check(checkup, job);
 }
 
 void
-check_jobs(FunctionCallInfo fcinfo)
+check_jobs(Checkup *checkup)
 {
-	List *jobs = visible_jobs(NULL);
 	Job *purge = purge_job();
 
-	health_check_each(fcinfo, jobs, check_job);
-	check_held_jobs(fcinfo, jobs);
+	checkup->jobs = visible_jobs(NULL);
+	health_check_each(checkup, checkup->jobs, check_job);
+	check_held_jobs(checkup);
 	if (purge != NULL && relation_is_visible(purge->def.relid))
-		check_failures(fcinfo, purge);
+		check_failures(checkup, purge);
 }

@@ -17,10 +17,10 @@ extern const char *job_state_name(const Job *job, const JobState *state);
 extern const char *job_shown_error(const Job *job, const JobState *state);
 
 /* Adds rows to the view "health". */
-extern void check_jobs(FunctionCallInfo fcinfo);
+extern void check_jobs(Checkup *checkup);
 
 /* For a kind's "check": each adds a row if what the job names has been dropped. */
-extern void check_bound_relation(FunctionCallInfo fcinfo, const Job *job, const char *setting);
-extern void check_named_server(FunctionCallInfo fcinfo, const Job *job);
+extern void check_bound_relation(Checkup *checkup, const Job *job, const char *setting);
+extern void check_named_server(Checkup *checkup, const Job *job);
 
 #endif

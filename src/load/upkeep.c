@@ -17,7 +17,7 @@
 #include "stream/health.h"
 
 void
-check_files(FunctionCallInfo fcinfo)
+check_files(Checkup *checkup)
 {
 	ListCell *cell;
 
@@ -27,7 +27,7 @@ check_files(FunctionCallInfo fcinfo)
 
 		if (relation_is_visible(files->target))
 			health_report(
-				fcinfo, SEVERITY_WARNING, shown_name(files->target),
+				checkup, SEVERITY_WARNING, shown_name(files->target),
 				psprintf(INT64_FORMAT " %s %s, and %s not loaded.", files->count,
 						 files->count == 1 ? "file has" : "files have", files->refusal,
 						 files->count == 1 ? "is" : "are"),

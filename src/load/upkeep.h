@@ -5,8 +5,8 @@
 #ifndef TABLE_STREAM_LOAD_UPKEEP_H
 #define TABLE_STREAM_LOAD_UPKEEP_H
 
-#include "fmgr.h"
+#include "stream/health.h"
 
-extern void check_files(FunctionCallInfo fcinfo);
+extern void check_files(Checkup *checkup);
 
 #endif

@@ -82,7 +82,7 @@ table_stream_list_pipe_offsets(PG_FUNCTION_ARGS)
 
 /* A dump of some schemas has the target's rows, but none of the extension's. */
 static void
-check_restored(FunctionCallInfo fcinfo, const Job *pipe, const char *name)
+check_restored(Checkup *checkup, const Job *pipe, const char *name)
 {
 	LoadScope scope = {pipe_target(pipe), job_setting(pipe, "server")};
 
@@ -90,20 +90,20 @@ check_restored(FunctionCallInfo fcinfo, const Job *pipe, const char *name)
 	{
 		if (pipe_position_list(pipe->def.id, pipe_topic(pipe)) == NIL)
 			health_report(
-				fcinfo, SEVERITY_WARNING, name,
+				checkup, SEVERITY_WARNING, name,
 				"The pipe was restored without offsets, and will begin at its start_from.",
 				"If its target already has rows, move it with seek_pipe() before it resumes.");
 	}
 	else if (pipe_ingest_mode(pipe) != INGEST_LIST_PURGE && loaded_files_present(&scope) == NIL)
 		health_report(
-			fcinfo, SEVERITY_WARNING, name,
+			checkup, SEVERITY_WARNING, name,
 			"The pipe was restored without a record of loaded files, and will load all that it finds.",
 			"If its target already has their rows, empty it or move the files before the pipe resumes.");
 }
 
 /* The report ends with the first run that loads rows and rejects none. */
 static void
-check_rejections(FunctionCallInfo fcinfo, const Job *pipe, const char *name)
+check_rejections(Checkup *checkup, const Job *pipe, const char *name)
 {
 	int64 loaded = 0;
 	int64 rejected = 0;
@@ -118,28 +118,28 @@ check_rejections(FunctionCallInfo fcinfo, const Job *pipe, const char *name)
 	}
 	if (rejected > loaded)
 		health_report(
-			fcinfo, SEVERITY_WARNING, name,
+			checkup, SEVERITY_WARNING, name,
 			psprintf("The pipe has rejected %lld of the last %lld records.", (long long) rejected,
 					 (long long) rejected + loaded),
 			"See load_errors for the reasons, and mend the producer, the target or the transform.");
 }
 
 void
-check_pipe(FunctionCallInfo fcinfo, const Job *pipe)
+check_pipe(Checkup *checkup, const Job *pipe)
 {
 	const char *name = shown_name(pipe->def.relid);
 	const char *problem = files_event_problem(pipe);
 
-	check_bound_relation(fcinfo, pipe, "target");
-	check_named_server(fcinfo, pipe);
+	check_bound_relation(checkup, pipe, "target");
+	check_named_server(checkup, pipe);
 	if (problem != NULL && !job_is_paused(pipe))
 		health_report(
-			fcinfo, SEVERITY_WARNING, name,
+			checkup, SEVERITY_WARNING, name,
 			job_is_owned(pipe)
 				? psprintf("The pipe gets no events, and lists its volume instead: %s", problem)
 				: "The pipe gets no events, and lists its volume instead.  Its owner can see why.",
 			"Remove the cause, and it will watch again.");
-	check_rejections(fcinfo, pipe, name);
+	check_rejections(checkup, pipe, name);
 	if (job_awaits_resume(pipe))
-		check_restored(fcinfo, pipe, name);
+		check_restored(checkup, pipe, name);
 }

@@ -7,6 +7,6 @@
 
 #include "jobs/job.h"
 
-extern void check_pipe(FunctionCallInfo fcinfo, const Job *pipe);
+extern void check_pipe(Checkup *checkup, const Job *pipe);
 
 #endif

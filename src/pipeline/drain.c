@@ -245,7 +245,7 @@ judge(List *steps, const Step *step)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	if (!changes_have_arrived(job))
 		verdict = VERDICT_WAIT;
-	else if (!step->must_run && job->kind == &dynamic_table_kind && !job_status(job).has_work)
+	else if (!step->must_run && job->kind == &dynamic_table_kind && !job_status(job, NULL).has_work)
 		verdict = VERDICT_SKIP;
 	PopActiveSnapshot();
 

@@ -92,7 +92,7 @@ note_lag(Figure *figure, int64 pending, TimestampTz since)
 static void
 describe_stream(Figure *figure, const StreamDef *stream)
 {
-	StreamStatus status = stream_status(stream);
+	StreamStatus status = stream_status(stream, NULL);
 
 	if (status.is_disabled || status.is_stale)
 		note(figure, MARK_BROKEN, status.is_disabled ? "disabled" : "stale");
@@ -103,7 +103,7 @@ describe_stream(Figure *figure, const StreamDef *stream)
 static void
 describe_job(Figure *figure, const Job *job)
 {
-	JobStatus status = job_status(job);
+	JobStatus status = job_status(job, NULL);
 
 	if (job_is_paused(job) || status.state.failures > 0)
 		note(figure, job_is_paused(job) ? MARK_PAUSED : MARK_BROKEN,

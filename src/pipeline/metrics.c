@@ -20,9 +20,7 @@
 #include "binlog/size.h"
 #include "catalog/extension.h"
 #include "jobs/running.h"
-#include "jobs/views.h"
 #include "pipeline/status.h"
-#include "stream/backlog.h"
 #include "stream/health.h"
 #include "stream/views.h"
 
@@ -75,6 +73,7 @@ typedef struct Samples
 {
 	TimestampTz now;
 	char *database;
+	StatusCache *statuses;
 	List *runs;			   /* those in progress */
 	StringInfoData labels; /* of the object whose samples are being added */
 	StringInfoData lines[METRICS];
@@ -165,7 +164,7 @@ add_job(Samples *samples, const void *object)
 {
 	const Job *job = object;
 	const int64 epoch = (int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
-	JobStatus status = job_status(job);
+	JobStatus status = job_status(job, samples->statuses);
 
 	begin_object(samples, shown_name(job->def.relid));
 	add_label(samples, "kind", job->kind->name);
@@ -191,7 +190,7 @@ add_stream(Samples *samples, const void *object)
 
 	if (stream->internal)
 		return;
-	status = stream_status(stream);
+	status = stream_status(stream, samples->statuses);
 	begin_object(samples, shown_name(stream->relid));
 	add_count(samples, STREAM_DISABLED, status.is_disabled);
 	if (!status.is_measured)
@@ -238,14 +237,15 @@ add_each(Samples *samples, List *objects, void (*add)(Samples *samples, const vo
 static void
 gather(Samples *samples)
 {
-	List *problems = health_local_problems();
+	Checkup *checkup = health_check_locally();
 
+	samples->statuses = checkup->statuses;
 	samples->runs = runs_in_progress();
 	samples->now = GetCurrentTimestamp();
-	add_problems(samples, problems, SEVERITY_ERROR);
-	add_problems(samples, problems, SEVERITY_WARNING);
-	add_each(samples, visible_jobs(NULL), add_job);
-	add_each(samples, visible_streams(), add_stream);
+	add_problems(samples, checkup->problems, SEVERITY_ERROR);
+	add_problems(samples, checkup->problems, SEVERITY_WARNING);
+	add_each(samples, checkup->jobs, add_job);
+	add_each(samples, checkup->streams, add_stream);
 	add_each(samples, source_list(), add_source);
 }
 

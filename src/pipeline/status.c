@@ -18,7 +18,6 @@
 #include "jobs/views.h"
 #include "pipeline/status.h"
 #include "sink/sink.h"
-#include "stream/backlog.h"
 
 static List *
 append_stream(List *streams, Oid relid)
@@ -44,7 +43,7 @@ job_streams(const Job *job)
 }
 
 JobStatus
-job_status(const Job *job)
+job_status(const Job *job, StatusCache *cache)
 {
 	List *streams = job_streams(job);
 	JobStatus status = {.current_as_of = streams == NIL ? 0 : DT_NOEND};
@@ -54,7 +53,7 @@ job_status(const Job *job)
 	job_state_fetch(job->def.relid, &status.state);
 	foreach(cell, streams)
 	{
-		StreamStatus stream = stream_status(lfirst(cell));
+		StreamStatus stream = stream_status(lfirst(cell), cache);
 
 		status.is_measured |= stream.is_measured;
 		status.has_work |= stream.is_stale || stream.holds_binlog;
@@ -84,7 +83,7 @@ table_stream_list_job_status(PG_FUNCTION_ARGS)
 	foreach(cell, visible_jobs(NULL))
 	{
 		const Job *job = lfirst(cell);
-		JobStatus status = job_status(job);
+		JobStatus status = job_status(job, NULL);
 		TimestampTz since = running_since(runs, job->def.relid);
 		TimestampTz last_run = status.state.last_start;
 

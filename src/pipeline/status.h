@@ -6,6 +6,7 @@
 #define TABLE_STREAM_PIPELINE_STATUS_H
 
 #include "jobs/job.h"
+#include "stream/backlog.h"
 
 /*
  * The job has dealt with all changes that were made before "current_as_of".  That is DT_NOEND if
@@ -24,6 +25,7 @@ typedef struct JobStatus
 /* The StreamDefs whose changes the job is there to consume.  Locks nothing. */
 extern List *job_streams(const Job *job);
 
-extern JobStatus job_status(const Job *job);
+/* The cache may be NULL. */
+extern JobStatus job_status(const Job *job, StatusCache *cache);
 
 #endif

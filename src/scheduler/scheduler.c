@@ -37,12 +37,12 @@ scheduler_services(void)
 }
 
 void
-check_workers(FunctionCallInfo fcinfo)
+check_workers(Checkup *checkup)
 {
 	TimestampTz since = mailboxes_waiting_since();
 
 	if (since != 0 && TimestampDifferenceExceeds(since, GetCurrentTimestamp(), WORKER_PATIENCE_MS))
-		health_report(fcinfo, SEVERITY_WARNING, EXTENSION_NAME " launcher",
+		health_report(checkup, SEVERITY_WARNING, EXTENSION_NAME " launcher",
 					  psprintf("Work has been waiting for a background worker since %s.",
 							   timestamptz_to_str(since)),
 					  "Raise table_stream.max_workers, and max_worker_processes to make room.");

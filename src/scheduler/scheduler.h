@@ -8,9 +8,8 @@
 
 #include "nodes/pg_list.h"
 
-#include "fmgr.h"
-
 #include "catalog/service.h"
+#include "stream/health.h"
 
 extern void scheduler_init(void);
 
@@ -18,7 +17,7 @@ extern void scheduler_init(void);
 extern void register_launcher(void);
 
 /* Adds a row to the view "health" if work has been waiting long for a worker. */
-extern void check_workers(FunctionCallInfo fcinfo);
+extern void check_workers(Checkup *checkup);
 
 /* For _PG_init(). */
 extern void scheduler_add_service(const Service *service);

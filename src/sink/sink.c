@@ -113,17 +113,17 @@ forget_sink(const Job *sink)
 }
 
 static void
-check_sink(FunctionCallInfo fcinfo, const Job *sink)
+check_sink(Checkup *checkup, const Job *sink)
 {
 	SinkState state;
 
-	check_bound_relation(fcinfo, sink, "stream");
+	check_bound_relation(checkup, sink, "stream");
 	if (writes_table(sink))
-		check_bound_relation(fcinfo, sink, "target");
+		check_bound_relation(checkup, sink, "target");
 	else
-		check_named_server(fcinfo, sink);
+		check_named_server(checkup, sink);
 	if (sink_state_fetch(sink->def.id, NULL, &state) && state.problem != NULL)
-		health_report(fcinfo, SEVERITY_ERROR, shown_name(sink->def.relid),
+		health_report(checkup, SEVERITY_ERROR, shown_name(sink->def.relid),
 					  psprintf("The sink has stopped at a change of its source's columns. %s",
 							   job_is_owned(sink) ? state.problem : "Its owner can see why."),
 					  SINK_PROBLEM_REMEDY);

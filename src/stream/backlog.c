@@ -16,6 +16,12 @@
 /* More initial rows than this are estimated instead. */
 #define MAX_COUNTED_ROWS 100000
 
+typedef struct CachedStatus
+{
+	Oid relid;
+	StreamStatus status;
+} CachedStatus;
+
 static int64
 version_or_now(int64 version)
 {
@@ -62,8 +68,8 @@ unit_consumed_at(const Batch *batch, const BatchUnit *unit)
 			   : unit->offset.consumed_at;
 }
 
-StreamStatus
-stream_status(const StreamDef *stream)
+static StreamStatus
+measure_stream(const StreamDef *stream)
 {
 	Batch *batch = stream_is_remote(stream) ? NULL : batch_peek(stream);
 	StreamStatus status = {.is_disabled = batch == NULL && !stream_is_remote(stream)};
@@ -88,6 +94,30 @@ stream_status(const StreamDef *stream)
 	}
 	batch_free(batch);
 	return status;
+}
+
+StatusCache *
+status_cache_create(void)
+{
+	HASHCTL control = {
+		.keysize = sizeof(Oid), .entrysize = sizeof(CachedStatus), .hcxt = CurrentMemoryContext};
+
+	return hash_create("table_stream statuses", 16, &control,
+					   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+}
+
+StreamStatus
+stream_status(const StreamDef *stream, StatusCache *cache)
+{
+	CachedStatus *entry;
+	bool found;
+
+	if (cache == NULL)
+		return measure_stream(stream);
+	entry = hash_search(cache, &stream->relid, HASH_ENTER, &found);
+	if (!found)
+		entry->status = measure_stream(stream);
+	return entry->status;
 }
 
 TimestampTz

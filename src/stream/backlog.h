@@ -8,6 +8,8 @@
 #ifndef TABLE_STREAM_BACKLOG_H
 #define TABLE_STREAM_BACKLOG_H
 
+#include "utils/hsearch.h"
+
 #include "stream/batch.h"
 
 /* What is pending in one partition. */
@@ -35,7 +37,13 @@ typedef struct StreamStatus
 	TimestampTz oldest_change; /* 0 if there are no changes */
 } StreamStatus;
 
-extern StreamStatus stream_status(const StreamDef *stream);
+/* Spares a second look at a stream.  It lives in the memory context in which it was created. */
+typedef HTAB StatusCache;
+
+extern StatusCache *status_cache_create(void);
+
+/* The cache may be NULL. */
+extern StreamStatus stream_status(const StreamDef *stream, StatusCache *cache);
 
 /* The interval from then until now, which is never negative. */
 extern Datum age_of(TimestampTz time);

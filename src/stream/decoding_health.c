@@ -26,7 +26,7 @@
 static int wal_warning_size;
 
 static void
-check_pending_switch(FunctionCallInfo fcinfo, const Source *source)
+check_pending_switch(Checkup *checkup, const Source *source)
 {
 	Prerequisite missing = method_missing_prerequisite();
 	const char *obstacle = method_obstacle(source);
@@ -37,21 +37,21 @@ check_pending_switch(FunctionCallInfo fcinfo, const Source *source)
 		missing = (Prerequisite){"The switch waits for the transactions that are writing or that "
 								 "use the table, and needs a free background worker.",
 								 "If this lasts, end those, or raise max_worker_processes."};
-	health_report(fcinfo, SEVERITY_WARNING, shown_name(source->relid),
+	health_report(checkup, SEVERITY_WARNING, shown_name(source->relid),
 				  psprintf("The table is set to logical capture, but still has triggers. %s",
 						   missing.problem),
 				  missing.remedy);
 }
 
 static void
-check_applier(FunctionCallInfo fcinfo, bool any_decoded)
+check_applier(Checkup *checkup, bool any_decoded)
 {
 	Prerequisite missing = method_missing_prerequisite();
 	char *failure = applier_failure(has_privs_of_role(GetUserId(), extension_owner()));
 
 	if (failure != NULL)
 		health_report(
-			fcinfo, SEVERITY_ERROR, slot_name(),
+			checkup, SEVERITY_ERROR, slot_name(),
 			psprintf("Logical capture is failing: %s.", failure),
 			missing.remedy != NULL
 				? missing.remedy
@@ -60,14 +60,14 @@ check_applier(FunctionCallInfo fcinfo, bool any_decoded)
 					  "pg_drop_replication_slot('%s') between two retries, and repair the streams.",
 					  slot_name()));
 	else if (any_decoded && !applier_is_running())
-		health_report(fcinfo, SEVERITY_ERROR, slot_name(),
+		health_report(checkup, SEVERITY_ERROR, slot_name(),
 					  "No worker is decoding the changes of the tables on logical capture.",
 					  missing.remedy != NULL ? missing.remedy
 											 : "If this lasts, raise max_worker_processes.");
 }
 
 static void
-check_slot(FunctionCallInfo fcinfo, bool needed)
+check_slot(Checkup *checkup, bool needed)
 {
 	SlotState slot;
 	int64 retained;
@@ -76,11 +76,11 @@ check_slot(FunctionCallInfo fcinfo, bool needed)
 		return;
 	retained = (int64) (wal_end() - slot.restart);
 	if (!needed && !workers_enabled())
-		health_report(fcinfo, SEVERITY_WARNING, slot_name(),
+		health_report(checkup, SEVERITY_WARNING, slot_name(),
 					  "The replication slot is no longer needed, and keeps the server's WAL.",
 					  psprintf("Call pg_drop_replication_slot('%s').", slot_name()));
 	else if (retained >= wal_warning_size * BYTES_PER_MB)
-		health_report(fcinfo, SEVERITY_WARNING, slot_name(),
+		health_report(checkup, SEVERITY_WARNING, slot_name(),
 					  psprintf("The replication slot keeps %s of WAL.",
 							   TextDatumGetCString(
 								   DirectFunctionCall1(pg_size_pretty, Int64GetDatum(retained)))),
@@ -89,7 +89,7 @@ check_slot(FunctionCallInfo fcinfo, bool needed)
 }
 
 void
-check_decoding(FunctionCallInfo fcinfo)
+check_decoding(Checkup *checkup)
 {
 	bool concerns_user = has_privs_of_role(GetUserId(), extension_owner()) || user_is_monitor();
 	bool any_decoded;
@@ -106,13 +106,13 @@ check_decoding(FunctionCallInfo fcinfo)
 			continue;
 		concerns_user = true;
 		if (wanted && source->settings.stage != STAGE_DECODED)
-			check_pending_switch(fcinfo, source);
+			check_pending_switch(checkup, source);
 	}
 	if (!concerns_user)
 		return;
 	any_decoded = decoded_source_list() != NIL;
-	check_applier(fcinfo, any_decoded);
-	check_slot(fcinfo, any_decoded);
+	check_applier(checkup, any_decoded);
+	check_slot(checkup, any_decoded);
 }
 
 void

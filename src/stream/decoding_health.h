@@ -5,9 +5,9 @@
 #ifndef TABLE_STREAM_DECODING_HEALTH_H
 #define TABLE_STREAM_DECODING_HEALTH_H
 
-#include "fmgr.h"
+#include "stream/health.h"
 
 extern void decoding_health_init(void);
-extern void check_decoding(FunctionCallInfo fcinfo);
+extern void check_decoding(Checkup *checkup);
 
 #endif

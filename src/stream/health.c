@@ -7,7 +7,6 @@
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_event_trigger.h"
-#include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -32,7 +31,7 @@
 #include "stream/health.h"
 #include "stream/views.h"
 
-typedef void (*HealthCheck)(FunctionCallInfo fcinfo);
+typedef void (*HealthCheck)(Checkup *checkup);
 
 static List *added_checks;
 static List *remote_checks;
@@ -70,8 +69,7 @@ health_add_remote_check(HealthCheck check)
 }
 
 void
-health_check_each(FunctionCallInfo fcinfo, List *objects,
-				  void (*check)(FunctionCallInfo fcinfo, void *object))
+health_check_each(Checkup *checkup, List *objects, void (*check)(Checkup *checkup, void *object))
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "table_stream check", ALLOCSET_DEFAULT_SIZES);
@@ -80,7 +78,7 @@ health_check_each(FunctionCallInfo fcinfo, List *objects,
 
 	foreach(cell, objects)
 	{
-		check(fcinfo, lfirst(cell));
+		check(checkup, lfirst(cell));
 		MemoryContextReset(context);
 	}
 	MemoryContextSwitchTo(caller);
@@ -88,11 +86,15 @@ health_check_each(FunctionCallInfo fcinfo, List *objects,
 }
 
 void
-health_report(FunctionCallInfo fcinfo, const char *severity, const char *object,
-			  const char *problem, const char *remedy)
+health_report(Checkup *checkup, const char *severity, const char *object, const char *problem,
+			  const char *remedy)
 {
-	RETURN_ROW(fcinfo, text_or_null(severity), text_or_null(object), text_or_null(problem),
-			   text_or_null(remedy));
+	MemoryContext caller = MemoryContextSwitchTo(checkup->context);
+	Problem *row = palloc(sizeof(Problem));
+
+	*row = (Problem){severity, pstrdup(object), pstrdup(problem), pstrdup(remedy)};
+	checkup->problems = lappend(checkup->problems, row);
+	MemoryContextSwitchTo(caller);
 }
 
 char *
@@ -103,7 +105,7 @@ shown_name(Oid relid)
 
 /* This counts what holds the binlog, whether or not the stream would show it. */
 static void
-check_backlog(FunctionCallInfo fcinfo, Batch *batch)
+check_backlog(Checkup *checkup, Batch *batch)
 {
 	int64 changes = 0;
 	int64 oldest = UNCOMMITTED_VERSION;
@@ -123,7 +125,7 @@ check_backlog(FunctionCallInfo fcinfo, Batch *batch)
 		 GetCurrentTimestamp() - version_time(oldest) < backlog_warning_age * USECS_PER_SEC))
 		return;
 	health_report(
-		fcinfo, SEVERITY_WARNING, shown_name(batch->stream->relid),
+		checkup, SEVERITY_WARNING, shown_name(batch->stream->relid),
 		psprintf("The stream holds a backlog of %lld changes of table %s, the oldest from %s.",
 				 (long long) changes, shown_name(batch->source->relid),
 				 timestamptz_to_str(version_time(oldest))),
@@ -135,7 +137,7 @@ check_backlog(FunctionCallInfo fcinfo, Batch *batch)
 
 /* As after a migration that swaps two tables. */
 static void
-check_source_name(FunctionCallInfo fcinfo, const Batch *batch)
+check_source_name(Checkup *checkup, const Batch *batch)
 {
 	const StreamDef *stream = batch->stream;
 	Oid namesake = relation_named(stream->source_name);
@@ -147,7 +149,7 @@ check_source_name(FunctionCallInfo fcinfo, const Batch *batch)
 				 ? referenced_objects(RelationRelationId, stream->relid, RelationRelationId)
 				 : NIL;
 	health_report(
-		fcinfo, SEVERITY_WARNING, shown_name(tables != NIL ? linitial_oid(tables) : stream->relid),
+		checkup, SEVERITY_WARNING, shown_name(tables != NIL ? linitial_oid(tables) : stream->relid),
 		psprintf("The %s's source is now named %s, and another table has taken the name %s.",
 				 stream->internal ? "dynamic table" : "stream",
 				 relation_sql_name(batch->source->relid), stream->source_name),
@@ -157,7 +159,7 @@ check_source_name(FunctionCallInfo fcinfo, const Batch *batch)
 }
 
 static void
-check_stream(FunctionCallInfo fcinfo, const StreamDef *stream)
+check_stream(Checkup *checkup, const StreamDef *stream)
 {
 	const char *name = shown_name(stream->relid);
 	Batch *batch = batch_peek(stream);
@@ -166,7 +168,7 @@ check_stream(FunctionCallInfo fcinfo, const StreamDef *stream)
 	if (batch == NULL)
 	{
 		health_report(
-			fcinfo, SEVERITY_ERROR, name,
+			checkup, SEVERITY_ERROR, name,
 			psprintf(
 				OidIsValid(relation_named(stream->source_name))
 					? "The stream is disabled: its source is gone, and another table has taken the name %s."
@@ -177,58 +179,58 @@ check_stream(FunctionCallInfo fcinfo, const StreamDef *stream)
 	}
 
 	if (batch->stale_reason != NULL)
-		health_report(fcinfo, SEVERITY_ERROR, name,
+		health_report(checkup, SEVERITY_ERROR, name,
 					  psprintf("The stream is stale. %s", batch->stale_reason),
 					  stale_remedy(stream));
 	obstacle = stream_reading_obstacle(relation_owner(stream->relid), batch->source->relid, stream);
 	if (obstacle != NULL)
-		health_report(fcinfo, SEVERITY_ERROR, name,
+		health_report(checkup, SEVERITY_ERROR, name,
 					  psprintf("The stream's owner cannot read its source. %s", obstacle),
 					  "Let the owner read all of the source, or give the stream another owner.");
 	if (stream->filter != NULL && batch->stale_reason == NULL &&
 		filter_try_to_parse(stream, shape_of_source(batch->source)) == NULL)
 		health_report(
-			fcinfo, SEVERITY_ERROR, name,
+			checkup, SEVERITY_ERROR, name,
 			"The stream cannot be read, because its filter is no longer valid.",
 			"Bring back what the filter uses, or give the stream another with or_replace.");
-	check_source_name(fcinfo, batch);
-	check_backlog(fcinfo, batch);
+	check_source_name(checkup, batch);
+	check_backlog(checkup, batch);
 	batch_free(batch);
 }
 
 /* Its dynamic table repairs it, and reports its own failures. */
 static void
-check_internal_stream(FunctionCallInfo fcinfo, const StreamDef *stream)
+check_internal_stream(Checkup *checkup, const StreamDef *stream)
 {
 	Batch *batch = batch_peek(stream);
 
 	if (batch == NULL)
 		return;
-	check_source_name(fcinfo, batch);
-	check_backlog(fcinfo, batch);
+	check_source_name(checkup, batch);
+	check_backlog(checkup, batch);
 	batch_free(batch);
 }
 
 static void
-check_any_stream(FunctionCallInfo fcinfo, void *stream)
+check_any_stream(Checkup *checkup, void *stream)
 {
 	if (((StreamDef *) stream)->internal)
-		check_internal_stream(fcinfo, stream);
+		check_internal_stream(checkup, stream);
 	else if (!stream_is_remote(stream))
-		check_stream(fcinfo, stream);
+		check_stream(checkup, stream);
 }
 
 static void
-check_source_without_streams(FunctionCallInfo fcinfo, const Source *source)
+check_source_without_streams(Checkup *checkup, const Source *source)
 {
 	char *problem = source_problem(source);
 
 	if (!source->settings.pinned)
-		health_report(fcinfo, SEVERITY_WARNING, shown_name(source->relid),
+		health_report(checkup, SEVERITY_WARNING, shown_name(source->relid),
 					  "The table is captured for streams that were not restored with it.",
 					  "Call table_stream.drop_capture().");
 	else if (problem != NULL)
-		health_report(fcinfo, SEVERITY_ERROR, shown_name(source->relid),
+		health_report(checkup, SEVERITY_ERROR, shown_name(source->relid),
 					  psprintf("The table's history is incomplete. %s", problem),
 					  table_rows_elsewhere(source->relid) != NULL ||
 							  table_is_columnar(source->relid)
@@ -237,7 +239,7 @@ check_source_without_streams(FunctionCallInfo fcinfo, const Source *source)
 }
 
 static void
-check_sources(FunctionCallInfo fcinfo)
+check_sources(Checkup *checkup)
 {
 	IdSet *with_streams = id_set_create();
 	ListCell *cell;
@@ -247,11 +249,11 @@ check_sources(FunctionCallInfo fcinfo)
 	foreach(cell, source_list())
 		if (source_is_visible(lfirst(cell)) &&
 			!id_set_has(with_streams, ((Source *) lfirst(cell))->id))
-			check_source_without_streams(fcinfo, lfirst(cell));
+			check_source_without_streams(checkup, lfirst(cell));
 }
 
 static void
-check_event_triggers(FunctionCallInfo fcinfo)
+check_event_triggers(Checkup *checkup)
 {
 	static const char *const names[] = {"table_stream_ddl_start", "table_stream_ddl_end",
 										"table_stream_rewrite"};
@@ -262,7 +264,7 @@ check_event_triggers(FunctionCallInfo fcinfo)
 
 		if (!HeapTupleIsValid(tuple) ||
 			((Form_pg_event_trigger) GETSTRUCT(tuple))->evtenabled != TRIGGER_FIRES_ALWAYS)
-			health_report(fcinfo, SEVERITY_ERROR, names[i],
+			health_report(checkup, SEVERITY_ERROR, names[i],
 						  "The event trigger does not always fire, so streams may not follow DDL.",
 						  psprintf("Run ALTER EVENT TRIGGER %s ENABLE ALWAYS.", names[i]));
 	}
@@ -285,31 +287,31 @@ orphaned_stream_states(void)
 }
 
 static void
-check_orphans(FunctionCallInfo fcinfo)
+check_orphans(Checkup *checkup)
 {
 	if (orphaned_stream_states() != NIL)
 		health_report(
-			fcinfo, SEVERITY_WARNING, EXTENSION_NAME ".offsets",
+			checkup, SEVERITY_WARNING, EXTENSION_NAME ".offsets",
 			"Offsets were restored without their stream, and keep changes from being purged.",
 			"Restore the stream, or call table_stream.purge_changes().");
 }
 
 /* Nothing else tells of this afterwards, because the stream has done as its definition asks. */
 static void
-check_discards(FunctionCallInfo fcinfo, List *streams)
+check_discards(Checkup *checkup)
 {
 	ListCell *cell;
 	ListCell *stream_cell;
 
 	foreach(cell, discard_list(GetCurrentTimestamp() - discard_warning_age * USECS_PER_SEC))
-		foreach(stream_cell, streams)
+		foreach(stream_cell, checkup->streams)
 		{
 			const Discard *discard = lfirst(cell);
 			const StreamDef *stream = lfirst(stream_cell);
 
 			if (stream->id == discard->stream)
 				health_report(
-					fcinfo, SEVERITY_WARNING, shown_name(stream->relid),
+					checkup, SEVERITY_WARNING, shown_name(stream->relid),
 					psprintf(
 						"The stream lost pending changes at %s, when a partition was dropped or "
 						"detached.",
@@ -320,69 +322,51 @@ check_discards(FunctionCallInfo fcinfo, List *streams)
 }
 
 static void
-run_checks(FunctionCallInfo fcinfo, List *checks)
+run_checks(Checkup *checkup, List *checks)
 {
 	ListCell *cell;
 
 	foreach(cell, checks)
-		((HealthCheck) lfirst(cell))(fcinfo);
+		((HealthCheck) lfirst(cell))(checkup);
 }
 
-static void
-report_local_problems(FunctionCallInfo fcinfo)
+Checkup *
+health_check_locally(void)
 {
-	List *streams = visible_streams();
+	Checkup *checkup = palloc(sizeof(Checkup));
 
+	*checkup = (Checkup){CurrentMemoryContext, .streams = visible_streams(),
+						 .statuses = status_cache_create()};
 	if (!extension_is_current())
-		health_report(fcinfo, SEVERITY_ERROR, EXTENSION_NAME,
+		health_report(checkup, SEVERITY_ERROR, EXTENSION_NAME,
 					  "The library is newer than the extension's objects in this database.  "
 					  "Changes are captured, but jobs wait.",
 					  UPDATE_HINT);
-	health_check_each(fcinfo, streams, check_any_stream);
-	check_discards(fcinfo, streams);
-	check_sources(fcinfo);
-	check_event_triggers(fcinfo);
+	health_check_each(checkup, checkup->streams, check_any_stream);
+	check_discards(checkup);
+	check_sources(checkup);
+	check_event_triggers(checkup);
 	if (has_privs_of_role(GetUserId(), extension_owner()) || user_is_monitor())
-		check_orphans(fcinfo);
-	run_checks(fcinfo, added_checks);
-}
-
-/* The checks add rows to a function's result, so this gives them one with the first two columns. */
-List *
-health_local_problems(void)
-{
-	ReturnSetInfo result = {.setDesc = CreateTemplateTupleDesc(2),
-							.setResult = tuplestore_begin_heap(false, false, work_mem)};
-	List *problems = NIL;
-	TupleTableSlot *slot;
-	LOCAL_FCINFO(fcinfo, 0);
-
-	TupleDescInitEntry(result.setDesc, 1, "severity", TEXTOID, -1, 0);
-	TupleDescInitEntry(result.setDesc, 2, "object", TEXTOID, -1, 0);
-	InitFunctionCallInfoData(*fcinfo, NULL, 0, InvalidOid, NULL, (Node *) &result);
-	report_local_problems(fcinfo);
-
-	slot = MakeSingleTupleTableSlot(result.setDesc, &TTSOpsMinimalTuple);
-	while (tuplestore_gettupleslot(result.setResult, true, false, slot))
-	{
-		Problem *problem = palloc(sizeof(Problem));
-
-		slot_getallattrs(slot);
-		*problem = (Problem){TextDatumGetCString(slot->tts_values[0]),
-							 TextDatumGetCString(slot->tts_values[1])};
-		problems = lappend(problems, problem);
-	}
-	ExecDropSingleTupleTableSlot(slot);
-	tuplestore_end(result.setResult);
-	return problems;
+		check_orphans(checkup);
+	run_checks(checkup, added_checks);
+	return checkup;
 }
 
 PG_FUNCTION_INFO_V1(table_stream_list_problems);
 Datum
 table_stream_list_problems(PG_FUNCTION_ARGS)
 {
+	Checkup *checkup = health_check_locally();
+	ListCell *cell;
+
+	run_checks(checkup, remote_checks);
 	InitMaterializedSRF(fcinfo, 0);
-	report_local_problems(fcinfo);
-	run_checks(fcinfo, remote_checks);
+	foreach(cell, checkup->problems)
+	{
+		const Problem *row = lfirst(cell);
+
+		RETURN_ROW(fcinfo, text_or_null(row->severity), text_or_null(row->object),
+				   text_or_null(row->problem), text_or_null(row->remedy));
+	}
 	return (Datum) 0;
 }

@@ -10,7 +10,7 @@
 #include "stream/unfollowed_health.h"
 
 static void
-check_source(FunctionCallInfo fcinfo, void *object)
+check_source(Checkup *checkup, void *object)
 {
 	const Source *source = object;
 	char *problem = source_is_visible(source) ? unfollowed_ddl(source) : NULL;
@@ -30,12 +30,12 @@ check_source(FunctionCallInfo fcinfo, void *object)
 			remedy = "Reload the target of each of the table's streams from its reset, or call "
 					 "table_stream.skip_stream().";
 	}
-	health_report(fcinfo, SEVERITY_ERROR, shown_name(source->relid),
+	health_report(checkup, SEVERITY_ERROR, shown_name(source->relid),
 				  psprintf("The table's changes do not match it. %s", problem), remedy);
 }
 
 void
-check_unfollowed_ddl(FunctionCallInfo fcinfo)
+check_unfollowed_ddl(Checkup *checkup)
 {
-	health_check_each(fcinfo, source_list(), check_source);
+	health_check_each(checkup, source_list(), check_source);
 }

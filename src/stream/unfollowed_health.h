@@ -5,8 +5,8 @@
 #ifndef TABLE_STREAM_UNFOLLOWED_HEALTH_H
 #define TABLE_STREAM_UNFOLLOWED_HEALTH_H
 
-#include "fmgr.h"
+#include "stream/health.h"
 
-extern void check_unfollowed_ddl(FunctionCallInfo fcinfo);
+extern void check_unfollowed_ddl(Checkup *checkup);
 
 #endif
