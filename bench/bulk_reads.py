@@ -70,7 +70,7 @@ def append_only(setup: Setup, wide: bool = False) -> Measurement:
         baseline=lambda: _plain_copy(setup, rows),
         ours=lambda: _consume_inserts(setup, rows, Streams("append_only")),
         peer=lambda peer: _consume_inserts(setup, rows, peer),
-        rounds=3)
+        rounds=7)
 
 
 def mixed_changes(setup: Setup, mode: str) -> Measurement:
@@ -79,7 +79,7 @@ def mixed_changes(setup: Setup, mode: str) -> Measurement:
         [Figure("time", f"Consuming {mode}, time against a plain copy", MIXED_TARGETS[mode])],
         baseline=lambda: _plain_copy(setup, rows),
         ours=lambda: _read_after_changes(setup, rows, mode, rows.count, "source_stream", left=0),
-        rounds=3)
+        rounds=7)
 
 
 def snapshot(setup: Setup) -> Measurement:
@@ -90,4 +90,4 @@ def snapshot(setup: Setup) -> Measurement:
         baseline=lambda: _plain_copy(setup, rows),
         ours=lambda: _read_after_changes(setup, rows, "min_delta", pending,
                                          "source_stream_snapshot()", left=pending),
-        rounds=3)
+        rounds=7)

@@ -48,7 +48,7 @@ def bulk(setup: Setup, command: str, wide: bool = False) -> Measurement:
         baseline=lambda: _trial(setup, command, rows, Capture()),
         ours=lambda: _trial(setup, command, rows, Streams()),
         peer=lambda peer: _trial(setup, command, rows, peer),
-        rounds=3)
+        rounds=7)
 
 
 def update_without_payload(setup: Setup) -> Measurement:

@@ -142,4 +142,4 @@ def refresh(setup: Setup) -> Measurement:
                 NEARLY_FLAT)],
         baseline=lambda: _refresh(setup, few),
         ours=lambda: _refresh(setup, many),
-        rounds=3)
+        rounds=7)

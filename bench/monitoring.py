@@ -69,7 +69,7 @@ def views(setup: Setup) -> Measurement:
                 TARGET_SECONDS, absolute=True) for key, (title, _) in QUERIES.items()],
         baseline=lambda: _scrapes(setup, JOBS // 10),
         ours=lambda: _scrapes(setup, JOBS),
-        rounds=5, warm_up=True)
+        rounds=11, warm_up=True)
 
 
 MEASUREMENTS: dict[str, Callable[[Setup], Measurement]] = {"monitoring": views}

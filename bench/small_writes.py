@@ -70,7 +70,7 @@ def _against_peers(setup: Setup, load: Load, figure: Figure) -> Measurement:
         baseline=lambda: _trial(setup, load, Capture()),
         ours=lambda: _trial(setup, load, Streams()),
         peer=lambda peer: _trial(setup, load, peer),
-        rounds=5, slow_peer_rounds=2, warm_up=True)
+        rounds=11, slow_peer_rounds=2, warm_up=True)
 
 
 def single_row(setup: Setup) -> Measurement:
@@ -90,7 +90,7 @@ def _under_logical_capture(setup: Setup, load: Load, work: str) -> Measurement:
         [Figure("rate", f"{work} under logical capture, rate against no capture", 0.95, "/s")],
         baseline=lambda: _trial(setup, load, Capture()),
         ours=lambda: _trial(setup, load, LogicalStreams()),
-        rounds=5, warm_up=True)
+        rounds=9, warm_up=True)
 
 
 def logical_single_row(setup: Setup) -> Measurement:
@@ -117,4 +117,4 @@ def bystander(setup: Setup) -> Measurement:
                 0.99, "/s")],
         baseline=lambda: _trial(setup, load, Capture()),
         ours=lambda: _trial(setup, load, Bystander()),
-        rounds=7, warm_up=True)
+        rounds=11, warm_up=True)
