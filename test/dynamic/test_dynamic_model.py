@@ -13,8 +13,8 @@ from random import Random
 
 import pytest
 
-from random_queries import (OTHER_SETTINGS, SCHEMA, TABLES, Queries, change, rename, turn_dial,
-                            with_key)
+from random_queries import (OTHER_SETTINGS, SCHEMA, TABLES, Queries, change, prints_names, rename,
+                            turn_dial, with_key)
 
 SHARES = 2
 TABLES_PER_SEED = 5
@@ -50,28 +50,27 @@ class Play:
         return self.connection.execute(statement)
 
     def new_query(self, relations, depth):
-        """A query, and whether it prints names.  A few joins of joins have millions of rows."""
+        """A few joins of joins have millions of rows, and those are passed over."""
         while True:
-            queries = Queries(self.random, relations, self.used)
-            query = queries.query(depth)
+            query = Queries(self.random, relations, self.used).query(depth)
             if not self.connection.rows(f"SELECT 1 FROM ({query}) AS r OFFSET {MOST_ROWS} LIMIT 1"):
-                return query, queries.prints_names
+                return query
 
     def set_up(self):
         self.execute(SCHEMA)
         for _ in range(20):
             self.execute(change(self.random))
         self.execute("ANALYZE keyed, keyless, parted")
-        self.view, view_prints_names = self.new_query(TABLES, 1)
+        self.view = self.new_query(TABLES, 1)
         self.execute(f"CREATE VIEW a_view AS {self.view}")
         for number in range(TABLES_PER_SEED):
             name = f"dynamic_{number}"
             relations = 2 * TABLES + ["a_view"] + list(self.queries)[:2]
-            query, prints_names = self.new_query(relations, 1 + (number + 1) // 2)
+            query = self.new_query(relations, 1 + (number + 1) // 2)
             frozen = None
             if name == FROZEN_TABLE:
                 query, frozen = with_key(self.random, query), f"k < {FROZEN_BOUND}"
-            if prints_names or view_prints_names and "a_view" in query:
+            if prints_names(query) or prints_names(self.view) and "a_view" in query:
                 self.always_full.add(name)
             self.execute(f"SELECT table_stream.create_dynamic_table('{name}', $${query}$$,"
                          " refresh_mode => 'incremental'"

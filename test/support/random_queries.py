@@ -96,18 +96,22 @@ def with_key(random, query):
         " GROUP BY k"]).format(query)
 
 
-class Queries:
-    """Makes queries over the given relations, and counts the operators that it has used.
+PRINTED_NAMES = ["concat(r)", "format('%s', t)", "to_json(ROW(r))::text", "ARRAY[t]::text"]
 
-    prints_names tells whether one of them prints a reg* value, and so cannot be maintained.
-    """
+
+def prints_names(query):
+    """Whether the query prints a reg* value, and so cannot be maintained."""
+    return any(text in query for text in PRINTED_NAMES)
+
+
+class Queries:
+    """Makes queries over the given relations, and counts the operators that it has used."""
 
     def __init__(self, random, relations, used):
         self.random = random
         self.relations = list(relations)
         self.used = used
         self.aliases = 0
-        self.prints_names = False
         self.may_use_time = True
 
     def alias(self):
@@ -156,8 +160,8 @@ class Queries:
             f"({time} AT TIME ZONE 'IST')::text", f"({time} || ' IST')::timestamptz::text",
             f"({number} * interval '1 day')::text", f"({number} / 3::float8)::text",
             f"convert_to({text}, 'UTF8')::text", f"to_tsvector({text} || ' cats')::text",
-            f"('{{NULL,x' || {text} || '}}')::text[]::text", f"format('%I', concat('x', {text}))",
-            f"({text} || E'\\\\' || date '2020-01-02')")
+            f"('{{NULL,' || md5({text}) || '}}')::text[]::text",
+            f"format('%I', concat('x', {text}))", f"({text} || E'\\\\' || date '2020-01-02')")
 
     def row(self, aliases, depth=0):
         return ", ".join(f"{self.value(aliases, type, depth)} AS {name}"
@@ -340,9 +344,7 @@ class Queries:
         texts = ["e::text", "'x' || e", "to_jsonb(ARRAY[e])::text", "moods(e, NULL)::text",
                  "concat(ROW(e, r::oid > 0))", "enum_last(e)::text",
                  "(r = 'keyed'::regclass)::text"]
-        names = ["concat(r)", "format('%s', t)", "to_json(ROW(r))::text", "ARRAY[t]::text"]
-        text = self.pick(*texts, self.pick(*names))
-        self.prints_names |= text in names
+        text = self.pick(*texts, self.pick(*PRINTED_NAMES))
         return self.pick(
             f"SELECT k, x, {text} AS g, n FROM labelled WHERE e IS DISTINCT FROM enum_first(e)",
             f"SELECT min(k) AS k, count(*)::int AS x, {text} AS g, sum(n) AS n FROM labelled"
@@ -357,9 +359,12 @@ class Queries:
         twice = f"{value} AS k, {value} AS x"
         sets = self.pick("1, 2", "1, ROLLUP (2)", "ROLLUP (2, 1)", "CUBE (1, 2)", "ROLLUP (2)",
                          "GROUPING SETS (1, 2)")
+        # Without the ORDER BY, PostgreSQL takes a rollup of one value twice to be sorted by both
+        # columns, and a GROUP BY above it then returns a group twice.
         return self.pick(
             *3 * [f"SELECT {twice}, {self.aggregate(alias, 'text')} AS g,"
-                  f" GROUPING({value}) + count(*)::numeric AS n FROM {item} GROUP BY {sets}"],
+                  f" GROUPING({value}) + count(*)::numeric AS n FROM {item} GROUP BY {sets}"
+                  " ORDER BY 4"],
             f"SELECT DISTINCT {twice}, g, n FROM {item}",
             f"SELECT DISTINCT ON (2, 1) {twice}, g, n FROM {item}"
             f" ORDER BY 1, 2, {self.order(alias)}")
@@ -424,7 +429,7 @@ class Queries:
         first = self.pick("place", order)
         return "SELECT k, place::int AS x, g, n FROM " + self.pick(
             f"({rows}) {ranked} WHERE {condition}", f"({rows}) {ranked} WHERE {condition}",
-            f"({rows} ORDER BY {first}, {self.order(alias)} LIMIT 2 OFFSET 1) {ranked}")
+            f"({rows} ORDER BY {first}, {self.order(alias)}, place LIMIT 2 OFFSET 1) {ranked}")
 
     def lateral_function(self, depth):
         item, alias = self.item(depth)
